@@ -40,9 +40,9 @@ def same_rows(**counts: int) -> None:
         raise ValueError(f"row counts disagree: {listed}")
 
 
-def finite(name: str, values: np.ndarray) -> None:
+def finite(name: str, values: np.ndarray, first_row: int = 0) -> None:
     if not np.isfinite(values).all():
-        row = np.argwhere(~np.isfinite(values))[0, 0]
+        row = first_row + np.argwhere(~np.isfinite(values))[0, 0]
         raise ValueError(f"{name} hold NaN or infinity, first in row {row}")
 
 

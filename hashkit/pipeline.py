@@ -1,5 +1,6 @@
 """Encoders joined to a method: pictures or words in, codes out. This is what gets saved."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -77,9 +78,13 @@ class Pipeline:
 
     def encode_images(self, images: Any) -> Codes:
         encode = self.method.encode_images if self.is_cross_modal else self.method.encode
+        return Codes.concatenate([Codes.from_bits(encode(X)) for X in self.method_inputs(images)])
+
+    def method_inputs(self, images: Any) -> Iterable[Any]:
+        """The frozen backbone's output, in pieces where the whole might be too large."""
         if self.image_encoder is None or self.cut == "head" or _is_encoded(images):
-            return Codes.from_bits(encode(self._frozen(images)))
-        return Codes.concatenate([encode(X) for X in self.image_encoder.stream(images, self.cut)])
+            return [self._frozen(images)]
+        return self.image_encoder.stream(images, self.cut)
 
     def encode_texts(self, texts: Any, *, allow_unknown: bool = False) -> Codes:
         """Refuses a text with no known word, unless `allow_unknown`, as a whole data set needs."""

@@ -29,6 +29,11 @@ def collection(source: str | Path, sweep_id: str) -> Collection:
     return load(source)
 
 
+@lru_cache(maxsize=1)
+def _shared(sweep_id: str) -> dict:
+    return {}
+
+
 def encoder_settings(job: Job) -> tuple[Any, ...]:
     options = (
         DEFAULTS
@@ -53,7 +58,7 @@ def do_job(job: Job, sweep_id: str) -> Record:
     """The run's record. A failure is a record too, so that it costs no other run."""
     with ONE_AT_A_TIME:
         try:
-            return _tune_and_run(job, collection(job.source, sweep_id))
+            return _tune_and_run(job, collection(job.source, sweep_id), _shared(sweep_id))
         except NotApplicableError as error:
             return failure(job, "not applicable", str(error))
         except Exception as error:
@@ -65,7 +70,7 @@ def failure(job: Job, status: str, reason: str) -> Record:
     return Record.of_failure(job.options | settings, status, reason)
 
 
-def _tune_and_run(job: Job, data: Collection) -> Record:
+def _tune_and_run(job: Job, data: Collection, shared: dict) -> Record:
     options: dict[str, Any] = job.options | {"bits": job.bits, "seed": job.seed}
     if data.images is not None:
         options["backbone"] = _encoder(*encoder_settings(job))
@@ -73,7 +78,7 @@ def _tune_and_run(job: Job, data: Collection) -> Record:
     # Each seed tunes on its own split: another seed's training rows include this one's queries.
     trials = [_trial(method, data, options | point) for point in job.grid]
     best = job.grid[np.argmax([trial.get("map", -1) for trial in trials])] if trials else {}
-    record = run(method, data, **options | best)
+    record = run(method, data, shared=shared, **options | best)
     record["settings"] |= {"method": job.label, "dataset": job.dataset}
     if trials:
         record["tuning"] = [

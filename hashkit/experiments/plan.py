@@ -22,6 +22,7 @@ RUN_OPTIONS = set(inspect.signature(run).parameters) - {
     "bits",
     "seed",
     "checkpoint",
+    "shared",
     "settings",
 }
 

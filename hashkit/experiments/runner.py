@@ -1,24 +1,24 @@
 """The one runner: data, features, a method, codes, scores, a record."""
 
 import inspect
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from hashkit.checks import NotApplicableError, one_of, suggestion
-from hashkit.codes import Codes, check_bits
+from hashkit.codes import check_bits
 from hashkit.data.collection import Collection
 from hashkit.data.loading import load
 from hashkit.data.splits import Split
 from hashkit.experiments.record import Record
-from hashkit.experiments.stopwatch import Stopwatch
+from hashkit.experiments.stages import fit_and_score, score_shared_tuning
 from hashkit.features.encoder import ImageEncoder
 from hashkit.features.text import TextEncoder
+from hashkit.methods.dritqh import DRITQH
 from hashkit.methods.registry import default_backbone, method_class
 from hashkit.pipeline import Pipeline
-from hashkit.retrieval.scores import Convention, Scores, evaluate
+from hashkit.retrieval.scores import Convention
 
 
 def run(
@@ -41,6 +41,7 @@ def run(
     empty: str = "skip",
     device: str | None = None,
     checkpoint: str | Path | None = None,
+    shared: dict | None = None,
     **settings: Any,
 ) -> Record:
     """Fit a method on a data set's training rows, and score it.
@@ -57,6 +58,7 @@ def run(
         database: "encoded" like any new item, or the codes "learned" for the training pairs.
         top_k: With `ties`, `divisor` and `empty`, as for `evaluate`. By default the protocol's.
         checkpoint: A file from which a deep method's training resumes.
+        shared: Give one dict to runs of DRITQH that differ only in `bits`, and they fine-tune once.
         settings: The method's own, such as `epochs=10`.
     """
     one_of("on", on, ["query", "validation"])
@@ -79,7 +81,10 @@ def run(
         tune,
     )
     options = {"checkpoint": checkpoint} if checkpoint else {}
-    scores, seconds = fit_and_score(pipeline, data, split, convention, database, **options)
+    if shared is not None and type(model) is DRITQH:
+        scores, seconds = score_shared_tuning(pipeline, data, split, convention, shared, **options)
+    else:
+        scores, seconds = fit_and_score(pipeline, data, split, convention, database, **options)
     name = (
         method.__name__ if isinstance(method, type) else method if ":" in method else method.lower()
     )
@@ -120,56 +125,6 @@ def make_model(
     return model
 
 
-def fit_and_score(
-    pipeline: Pipeline,
-    data: Collection,
-    split: Split,
-    convention: Convention | None = None,
-    database: str = "encoded",
-    **options: Any,
-) -> tuple[dict[str, Scores], Stopwatch]:
-    """Scores by task ("" for pictures alone, else "i2t" and "t2i"), and seconds by stage."""
-    seconds, rules = Stopwatch(), asdict(convention or Convention(split.top_k))
-    with seconds("features"):
-        images = _ImageRows(pipeline, data, split)
-    texts = data.text_features if data.texts is None else data.texts
-    with seconds("fit"):
-        of_training = texts[split.train] if pipeline.is_cross_modal else None
-        pipeline.fit(images[split.train], data.labels[split.train], of_training, **options)
-
-    def encode(rows: np.ndarray) -> dict[str, Codes]:
-        codes = {"i": pipeline.encode_images(images[rows])}
-        if pipeline.is_cross_modal:
-            codes["t"] = pipeline.encode_texts(texts[rows], allow_unknown=True)
-        return codes
-
-    with seconds("encode"):
-        queries = encode(split.query)
-        items = encode(split.database) if database == "encoded" else _learned(pipeline.method)
-    tasks = {"i2t": "it", "t2i": "ti"} if pipeline.is_cross_modal else {"": "ii"}
-    labels = data.labels[split.query], data.labels[split.database]
-    with seconds("score"):
-        scores = {
-            task: evaluate(queries[sides[0]], items[sides[1]], *labels, **rules)
-            for task, sides in tasks.items()
-        }
-    return scores, seconds
-
-
-class _ImageRows:
-    """What the pipeline takes for any of a split's rows. The backbone runs once for all of them."""
-
-    def __init__(self, pipeline: Pipeline, data: Collection, split: Split) -> None:
-        self.used = np.unique(np.concatenate([split.query, split.train, split.database]))
-        if pipeline.cut != "head":  # maps are cached as a whole, and then serve every split
-            self.used = np.arange(len(data))
-        images = data.image_features if data.images is None else data.images
-        self.prepared = pipeline.prepare(images[self.used])
-
-    def __getitem__(self, rows: np.ndarray) -> Any:
-        return self.prepared[np.searchsorted(self.used, rows)]
-
-
 def _check_learned(model: Any, split: Split) -> None:
     if not hasattr(model, "learned_codes"):
         raise NotApplicableError("database='learned' is for cross-modal methods")
@@ -177,9 +132,3 @@ def _check_learned(model: Any, split: Split) -> None:
         raise NotApplicableError(
             f"database='learned' needs the database to be the training set, unlike {split}"
         )
-
-
-def _learned(model: Any) -> dict[str, Codes]:
-    if model.learned_codes is None:
-        raise NotApplicableError(f"{type(model).__name__} learns no codes for its training pairs")
-    return {"i": model.learned_codes, "t": model.learned_codes}

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from hashkit.checks import same_rows, whole_number
+from hashkit.checks import finite, same_rows, whole_number
 from hashkit.codes import Codes, check_bits
 from hashkit.labels import training_labels
 from hashkit.storage import Arrays, nest, save_archive, unnest
@@ -190,9 +190,7 @@ def checked_features(name: str, X: Any, any_shape: bool = False) -> Any:
             f"{name} must be numbers of shape (items, dimensions), not {X.dtype} of shape {X.shape}"
         )
     for start, chunk in chunks(X) if X.dtype.kind == "f" else []:
-        if not np.isfinite(chunk.data if sparse.issparse(chunk) else chunk).all():
-            row = start + np.argwhere(~np.isfinite(as_float(chunk)))[0, 0]
-            raise ValueError(f"{name} hold NaN or infinity, first in row {row}")
+        finite(name, chunk.toarray() if sparse.issparse(chunk) else chunk, start)
     return X
 
 

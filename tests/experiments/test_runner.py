@@ -81,3 +81,12 @@ def test_ahah_from_pictures_and_words(manifest):
 def test_mistakes_are_named(data, method, options, message):
     with pytest.raises(ValueError, match=message):
         hk.run(method, data, **options)
+
+
+def test_one_fine_tuning_serves_every_length_and_nothing_else(data, monkeypatch):
+    runs = [{"bits": 4}, {"bits": 16}, {"bits": 16, "seed": 1}, {"bits": 16, "on": "validation"}]
+    alone = [hk.run("dritqh", data, **options).scores for options in runs]
+    epochs, shared = [], {}
+    monkeypatch.setattr(hk.DRITQH, "after_epoch", lambda model: epochs.append(model.bits))
+    assert [hk.run("dritqh", data, shared=shared, **options).scores for options in runs] == alone
+    assert epochs == [4] * 4 + [16] * 8
