@@ -7,15 +7,16 @@ import numpy as np
 from hashkit.checks import NotApplicableError
 from hashkit.features.text import TextEncoder, tokenise
 from hashkit.methods.base import CrossModalMethod
-from hashkit.methods.lsmf import LSMF
+from hashkit.methods.recipes.cross_modal import BestCrossModal
 from hashkit.methods.registry import method_class
 from hashkit.photos.index import View
 from hashkit.pipeline import Pipeline
 
 LABEL_FREE_BITS = 256  # for a shortlist that holds nearly all true neighbours
 LEARNED_BITS = 64
+WORD_BITS = 256  # 64 cannot keep a vocabulary apart
 SAMPLE = 20_000  # rows that a model is fitted on
-WORD_SAMPLE = 4000  # fewer where every row has a label set of its own
+WORD_SAMPLE = 4000  # fewer, as the index keeps three numbers for each of these rows and each word
 
 
 def fit_views(
@@ -61,8 +62,10 @@ def _text_view(
     tags = None if labels is None else labels[rows]
     if method is None:  # each word counts as a label, so that captions alone are enough
         words = TextEncoder().fit_transform(texts[rows]).toarray()
-        method, tags = LSMF, words if tags is None else np.hstack([words, tags])
-    model = method(bits=LEARNED_BITS if bits is None else bits)
+        tags = words if tags is None else np.hstack([words, tags])
+        model = BestCrossModal(WORD_BITS, steps=0)  # tuned planes would neglect the rare words
+    else:
+        model = method(bits=LEARNED_BITS if bits is None else bits)
     pipeline = Pipeline(model, text_encoder=TextEncoder()).fit(features[rows], tags, texts[rows])
     return View(pipeline, pipeline.encode_images(features))
 

@@ -1,20 +1,50 @@
 import numpy as np
 import pytest
+import torch
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import hashkit as hk
 from hashkit.methods.linear import unit_rows
 from hashkit.methods.recipes.label_free import BestLabelFree
+from hashkit.methods.recipes.ranking import smooth_map
 from hashkit.methods.recipes.ridge import fit_ridge, kernel
 from hashkit.methods.recipes.supervised import BestSupervised
 
 
 def test_the_ridge_equals_scikit_learns(blobs):
     X, T, _ = blobs
-    mean, anchors, weights = fit_ridge(X[:200], T[:200], sharpness=2.0, ridge=0.1)
+    mean, anchors, weights = fit_ridge(X[:200], T[:200], sharpness=2.0, ridge=0.1)[:3]
     peer = KernelRidge(alpha=0.1, kernel="rbf", gamma=1.0).fit(anchors, T[:200])
     expected = peer.predict(unit_rows(X[200:] - mean))
     assert kernel(X[200:], mean, anchors, 2.0) @ weights == pytest.approx(expected, abs=1e-3)
+
+
+def test_left_out_predictions_equal_fitting_without_each_row(blobs):
+    X, T, _ = (part[:40] for part in blobs)
+    ridge, peer = fit_ridge(X, T, 2.0, 0.1), KernelRidge(alpha=0.1, kernel="rbf", gamma=1.0)
+    assert ridge.seen == pytest.approx(peer.fit(ridge.anchors, T).predict(ridge.anchors), abs=1e-3)
+    refitted = cross_val_predict(peer, ridge.anchors, T, cv=LeaveOneOut())
+    assert ridge.unseen == pytest.approx(refitted, abs=1e-3)
+
+
+def test_the_smooth_map_is_exact_for_codes_without_ties():
+    items = np.tril(np.ones((9, 9)), -1)[:, :8] * 2 - 1  # at each distance from the first, 0 to 8
+    ids = np.array([0, 1, 0, 0, 1, 1, 0, 1, 0])
+    codes, relevant = torch.tensor(items).float(), torch.tensor(ids == 0)[None]
+    smooth = smooth_map(codes[:1], codes, relevant, 1 - torch.eye(9)[:1])
+    assert smooth.item() == pytest.approx(hk.evaluate(items[:1], items[1:], ids[:1], ids[1:]).map)
+
+
+def test_tuned_planes_rank_new_items_better_than_itqs(clipart):
+    fit, q, db = np.split(np.random.default_rng(0).permutation(len(clipart))[:1600], [800, 1000])
+    X, Y = (
+        hk.TextEncoder(words=300).fit(clipart.texts[fit]).transform(clipart.texts),
+        clipart.labels,
+    )
+    codes = [BestSupervised(8, steps=n).fit(X[fit], Y[fit]).encode(X) for n in (0, 100)]
+    before, after = (hk.evaluate(c[q], c[db], Y[q], Y[db]).map for c in codes)
+    assert after > before + 0.03
 
 
 def test_a_doubtful_item_lands_between_its_classes():

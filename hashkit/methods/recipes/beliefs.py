@@ -4,6 +4,8 @@ import numpy as np
 
 from hashkit.methods.itq import ITQ
 from hashkit.methods.linear import unit_rows
+from hashkit.methods.recipes.ranking import tune_planes
+from hashkit.methods.recipes.ridge import Ridge
 
 
 def beliefs(scores: np.ndarray) -> np.ndarray:
@@ -15,6 +17,17 @@ def beliefs(scores: np.ndarray) -> np.ndarray:
 def label_planes(labels: np.ndarray, bits: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the planes of ITQ on the true labels, as unit rows."""
     count = labels.shape[1]
-    # Zero columns let ITQ give more bits than there are labels.
-    itq = ITQ(bits, seed).fit(np.pad(labels, [(0, 0), (0, max(0, bits - count))]))
+    # Repeated rows and zero columns let ITQ give more bits than there are items or labels.
+    repeated = np.tile(labels, (bits // len(labels) + 1, 1))
+    itq = ITQ(bits, seed).fit(np.pad(repeated, [(0, 0), (0, max(0, bits - count))]))
     return itq.mean_[:count], itq.projection_[:count]
+
+
+def ranking_planes(
+    ridges: list[Ridge], labels: np.ndarray, bits: int, steps: int, seed: int
+) -> tuple[np.ndarray, np.ndarray, list[float]]:
+    """`label_planes`, tuned to rank what each modality's ridge believes; and the tuning's loss."""
+    mean, planes = label_planes(labels, bits, seed)
+    unseen = np.stack([beliefs(ridge.unseen) - mean for ridge in ridges])
+    seen = np.stack([beliefs(ridge.seen) - mean for ridge in ridges])
+    return mean, *tune_planes(planes, unseen, seen, labels, steps, seed)

@@ -7,7 +7,7 @@ import numpy as np
 from hashkit.codes import Codes
 from hashkit.methods.base import CrossModalMethod
 from hashkit.methods.linear import unit_rows
-from hashkit.methods.recipes.beliefs import beliefs, label_planes
+from hashkit.methods.recipes.beliefs import beliefs, ranking_planes
 from hashkit.methods.recipes.ridge import fit_ridge, kernel, sample_rows
 
 
@@ -18,17 +18,21 @@ class BestCrossModal(CrossModalMethod):
     image_sharpness: float = 2.0
     text_sharpness: float = 1.0
     ridge: float = 0.1
+    steps: int = 400
 
     supervised = True
+    may_be_zero = ("steps",)
     default_backbone = "dinov2-small"
 
     def learn(self, X: np.ndarray, T: np.ndarray, Y: np.ndarray) -> None:
         labels, rows = unit_rows(Y), sample_rows(len(X), self.seed)
         image = fit_ridge(X[rows], labels[rows], self.image_sharpness, self.ridge)
         text = fit_ridge(T[rows], labels[rows], self.text_sharpness, self.ridge)
-        self.image_centre_, self.image_anchors_, self.image_weights_ = image
-        self.text_centre_, self.text_anchors_, self.text_weights_ = text
-        self.mean_, self.projection_ = label_planes(labels, self.bits, self.seed)
+        self.image_centre_, self.image_anchors_, self.image_weights_ = image[:3]
+        self.text_centre_, self.text_anchors_, self.text_weights_ = text[:3]
+        self.mean_, self.projection_, self.history_ = ranking_planes(
+            [image, text], labels[rows], self.bits, self.steps, self.seed
+        )
         self.packed_codes_ = Codes.from_outputs((labels - self.mean_) @ self.projection_).packed
 
     def project(self, rows: np.ndarray, side: int) -> np.ndarray:

@@ -47,7 +47,8 @@ class BestLabelFree(Method):
         embedding = diffusion_embedding(X, self.neighbours, self.steps, dimensions)
         itq = ITQ(self.bits, self.seed).fit(embedding)
         codes, self.history_ = itq.encode(embedding).signs(), itq.history_
-        self.mean_, self.anchors_, self.weights_ = fit_ridge(X, codes, self.sharpness, self.ridge)
+        ridge = fit_ridge(X, codes, self.sharpness, self.ridge)
+        self.mean_, self.anchors_, self.weights_ = ridge[:3]
 
     def project(self, X: np.ndarray) -> np.ndarray:
         return kernel(X, self.mean_, self.anchors_, self.sharpness) @ self.weights_

@@ -1,5 +1,7 @@
 """Kernel ridge regression, with which each recipe predicts something for a new item."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import linalg
 
@@ -19,13 +21,24 @@ def kernel(X: np.ndarray, mean: np.ndarray, anchors: np.ndarray, sharpness: floa
     return np.exp(values, out=values)
 
 
-def fit_ridge(
-    X: np.ndarray, targets: np.ndarray, sharpness: float, ridge: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mean, the anchors and the weights: `kernel(...) @ weights` predicts the targets."""
+class Ridge(NamedTuple):
+    """`kernel(X, mean, anchors, sharpness) @ weights` predicts the targets of X."""
+
+    mean: np.ndarray
+    anchors: np.ndarray
+    weights: np.ndarray
+    seen: np.ndarray  # the prediction for each training row
+    unseen: np.ndarray  # the same, had that row been left out of the fit
+
+
+def fit_ridge(X: np.ndarray, targets: np.ndarray, sharpness: float, ridge: float) -> Ridge:
     mean = column_mean(X)
     anchors = unit_rows(X - mean).astype(np.float32)
     gram = kernel(X, mean, anchors, sharpness)
     gram[np.diag_indices_from(gram)] += ridge
-    weights = linalg.cho_solve(linalg.cho_factor(gram.T, overwrite_a=True), targets)
-    return mean, anchors, weights.astype(np.float32)
+    factor = linalg.cholesky(gram.T, overwrite_a=True)
+    weights = linalg.cho_solve((factor, False), targets).astype(np.float32)
+    # Leaving row i out moves its prediction to target_i - weight_i / (gram^-1)_ii.
+    inverse, _ = linalg.lapack.strtri(factor, overwrite_c=True)
+    left_out = targets - weights / np.einsum("ij,ij->i", inverse, inverse)[:, None]
+    return Ridge(mean, anchors, weights, targets - ridge * weights, left_out)

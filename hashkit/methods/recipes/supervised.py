@@ -5,29 +5,34 @@ from dataclasses import dataclass
 import numpy as np
 
 from hashkit.methods.linear import LinearMethod, unit_rows
-from hashkit.methods.recipes.beliefs import beliefs, label_planes
+from hashkit.methods.recipes.beliefs import beliefs, ranking_planes
 from hashkit.methods.recipes.ridge import fit_ridge, kernel, sample_rows
 
 
 @dataclass(eq=False)
 class BestSupervised(LinearMethod):
-    """Kernel ridge regression on the labels, then ITQ in the space of labels.
+    """Kernel ridge regression on the labels, then planes in the space of labels.
 
     An item that may be of two classes lands between their codes, so the ranking keeps the doubt.
+    ITQ places the planes, and `steps` of gradient ascent on a smooth mAP turn them.
     """
 
     sharpness: float = 2.0
     ridge: float = 0.1
+    steps: int = 400
 
     supervised = True
+    may_be_zero = ("steps",)
     default_backbone = "dinov2-small"
 
     def learn(self, X: np.ndarray, Y: np.ndarray) -> None:
-        labels, rows = unit_rows(Y), sample_rows(len(X), self.seed)
-        self.centre_, self.anchors_, self.weights_ = fit_ridge(
-            X[rows], labels[rows], self.sharpness, self.ridge
+        rows = sample_rows(len(X), self.seed)
+        labels = unit_rows(Y[rows])
+        ridge = fit_ridge(X[rows], labels, self.sharpness, self.ridge)
+        self.centre_, self.anchors_, self.weights_ = ridge[:3]
+        self.mean_, self.projection_, self.history_ = ranking_planes(
+            [ridge], labels, self.bits, self.steps, self.seed
         )
-        self.mean_, self.projection_ = label_planes(labels, self.bits, self.seed)
 
     def project(self, X: np.ndarray) -> np.ndarray:
         scores = kernel(X, self.centre_, self.anchors_, self.sharpness) @ self.weights_
