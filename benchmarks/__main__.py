@@ -15,7 +15,13 @@ from benchmarks.measuring import AVX2_ONLY, Row, process
 
 PAGE = Path(__file__).parent.parent / "docs" / "speed.md"
 PEERS = ["search", "scoring", "itq", "features"]
-SCALING = ["lsmf", "indexing", "half_a_million", "start_up", "lessons", "sweep", "quality"]
+SCALING = ["lsmf", "indexing", "half_a_million", "start_up", "lessons", "sweep"]
+ACCURACY = ["shortlist", "int8", "words"]
+GROUPS = (
+    dict.fromkeys(PEERS, "peers")
+    | dict.fromkeys(SCALING, "scaling")
+    | dict.fromkeys(ACCURACY, "accuracy")
+)
 HEADER = "| Work | hashkit | Peer | Ratio | Without AVX-512 | Target |\n|---|---|---|---|---|---|\n"
 
 
@@ -63,12 +69,12 @@ def rewrite(new: dict[str, str]) -> None:
 
 if sys.argv[1:2] == ["--child"]:
     name, *options = sys.argv[2:]
-    module = importlib.import_module("benchmarks." + ("peers" if name in PEERS else "scaling"))
+    module = importlib.import_module(f"benchmarks.{GROUPS[name]}")
     print(json.dumps(list(getattr(module, name)(*([tuple(options)] if options else [])))))
 else:
-    for name in sys.argv[1:] or PEERS + SCALING:
-        if name not in PEERS + SCALING:
-            sys.exit(f"the groups are {', '.join(PEERS + SCALING)}")
+    for name in sys.argv[1:] or GROUPS:
+        if name not in GROUPS:
+            sys.exit(f"the groups are {', '.join(GROUPS)}")
         lines = lines_of(name)
         print(*lines.values(), sep="", end="", flush=True)
         rewrite(lines)

@@ -1,6 +1,5 @@
 """Work with no peer: how it grows, how much memory it takes, and how long a user waits."""
 
-import itertools
 import os
 import shutil
 import tempfile
@@ -16,7 +15,6 @@ from benchmarks.dense_lsmf import DenseLSMF
 from benchmarks.measuring import (
     CLI,
     Row,
-    cifar_features,
     duration,
     process,
     timed,
@@ -24,7 +22,6 @@ from benchmarks.measuring import (
     write_photographs,
 )
 from hashkit.data.readers.nuswide import read_nuswide
-from hashkit.data.splits import Given
 from hashkit.digests import file_digests
 from hashkit.paths import data_folder
 from hashkit.photos.fitting import fit_views
@@ -47,7 +44,7 @@ def fit_lsmf(count: int, method: type = hk.LSMF) -> tuple[float, hk.LSMF]:
     X, T = (rng.standard_normal((count, d), np.float32) for d in (500, 1000))
     for side in (X, T):
         side[:, :10] += 5 * Y
-    return timed(method(anchors=1071, iterations=20, tolerance=0.0).fit, X, T, Y, repeats=1)
+    return timed(method(anchors=857, iterations=20, tolerance=0.0).fit, X, T, Y, repeats=1)
 
 
 def lsmf() -> Iterator[Row]:
@@ -181,38 +178,3 @@ def sweep() -> Iterator[Row]:
         f"{duration(seconds)}, {gigabytes:.1f} GB",
         "900 s",
     )
-
-
-def quality() -> Iterator[Row]:
-    """What the short cuts cost, on CIFAR-10."""
-    data, X = cifar_features("dinov2-small")
-    split, features = data.split(), stored_form(X)
-    items, queries = features[split.database], features[split.query]
-    names, views = list(map(str, range(len(items)))), fit_views(items, None, None, None, None)
-    index = hk.PhotoIndex(
-        Path(), names, np.empty(0), items, hk.ImageEncoder("dinov2-small"), views, {}
-    )
-    unit = X / np.linalg.norm(X, axis=1, keepdims=True)
-    exact = np.argpartition(-unit[split.query] @ unit[split.database].T, 10, axis=1)[:, :10]
-    for work, rerank, target in (("codes alone", False, ""), ("re-ranked", True, "0.95")):
-        found = np.array(
-            [
-                [int(hit.path.name) for hit in hits]
-                for hits in index.search_features(queries, 10, rerank)
-            ]
-        )
-        recall = (found[:, :, None] == exact[:, None, :]).any(axis=2).mean()
-        yield Row(
-            f"Recall@10 against exact float search, CIFAR-10, {work}", f"{recall:.3f}", target
-        )
-    rows = np.union1d(np.union1d(split.query, split.train), split.database[::12])
-    some = hk.Collection("cifar10", data.images[rows], None, data.labels[rows], data.label_names)
-    query, train = (np.searchsorted(rows, part) for part in (split.query, split.train))
-    some.protocols = {
-        "setting 1, thinned": Given(query, train, np.setdiff1d(np.arange(len(rows)), query))
-    }
-    for backbone, method in itertools.product(("resnet50", "dinov2-small"), ("itq", "dsdh")):
-        encoders = (hk.ImageEncoder(backbone, precision=p) for p in ("float32", "int8"))
-        exact_map, quick_map = (hk.run(method, some, backbone=encoder).map for encoder in encoders)
-        work = f"mAP with int8: {method}, {backbone}, 32 bits"
-        yield Row(work, f"{quick_map:.3f}", "0.01 lower at most", f"float32: {exact_map:.3f}")

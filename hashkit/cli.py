@@ -45,7 +45,8 @@ def index(
         str | None, Option(help="Such as dsdh (needs labels) or lsmf (and captions).")
     ] = None,
     bits: Annotated[
-        int | None, Option(help="Code length: 256, or 64 with labels or captions.")
+        int | None,
+        Option(help="Code length: 256, or 64 for a method that learns from labels or captions."),
     ] = None,
     backbone: Annotated[str | None, Option(help="By default dinov2-small.")] = None,
     size: Annotated[int | None, Option(help="The backbone's input size; by default 160.")] = None,
