@@ -78,9 +78,8 @@ def known_layout(folder: Path, image_root: Path | None = None) -> Callable[[], C
         return partial(read_cifar, folder)
     if find_ground_truth(folder):
         return partial(read_nuswide, folder, image_root)
-    if (matrices := sorted([*folder.glob("*.mat"), *folder.glob("*/*.mat")])) and not find_pictures(
-        folder
-    ):
+    matrices = sorted([*folder.glob("*.mat"), *folder.glob("*/*.mat")])
+    if matrices and not find_pictures(folder):
         return partial(read_matrices, *matrices)
     return None
 

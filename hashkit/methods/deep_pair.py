@@ -61,10 +61,9 @@ class DeepPair(Trained, CrossModalMethod):
         def losses(rows: np.ndarray, done: float) -> Iterator[Tensor]:
             words = self.tensor(T[rows])
             f = image(self.tensor(X[rows]))
-            yield objective(f.detach(), text(words), rows)  # the text network's turn
-            yield objective(
-                f, text(words).detach(), rows
-            )  # the image network's, against the new text
+            # The text network's turn, and then the image network's, against the new text outputs.
+            yield objective(f.detach(), text(words), rows)
+            yield objective(f, text(words).detach(), rows)
             self.after_batch()
 
         self.train(losses, objective, [X, T, Y], checkpoint)

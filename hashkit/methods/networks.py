@@ -18,10 +18,8 @@ class Trunk(nn.Module):
         self, tail: nn.Module | None, shape: list[int], mixed_precision: bool | None
     ) -> None:
         super().__init__()
-        self.tail, self.mixed_precision = (
-            (nn.Identity() if tail is None else tail).eval(),
-            mixed_precision,
-        )
+        self.tail = (nn.Identity() if tail is None else tail).eval()
+        self.mixed_precision = mixed_precision
         with torch.no_grad():
             out = self.tail(torch.zeros(1, *shape))
         if out.ndim != 2:

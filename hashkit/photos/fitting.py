@@ -25,18 +25,12 @@ def fit_views(
     """`method` takes the place of the default for its own kind of query."""
     chosen: Any = method_class(method) if method else None
     is_for_text = chosen is not None and issubclass(chosen, CrossModalMethod)
-    views = {
-        "image": _image_view(features, labels, *((None, None) if is_for_text else (chosen, bits)))
-    }
+    choice, default = (chosen, bits), (None, None)
+    views = {"image": _image_view(features, labels, *(default if is_for_text else choice))}
     captioned = np.flatnonzero([] if texts is None else [bool(tokenise(text)) for text in texts])
     if len(captioned) > 1:
-        views["text"] = _text_view(
-            features,
-            labels,
-            texts,
-            captioned,
-            *((chosen, bits) if is_for_text else (None, None)),
-        )
+        for_text = choice if is_for_text else default
+        views["text"] = _text_view(features, labels, texts, captioned, *for_text)
     elif is_for_text:
         raise NotApplicableError(f"{method} needs captions: index a CSV with a text column")
     return views
@@ -62,7 +56,7 @@ def _text_view(
     tags = None if labels is None else labels[rows]
     if method is None:  # each word counts as a label, so that captions alone are enough
         words = TextEncoder().fit_transform(texts[rows]).toarray()
-        tags = words if tags is None else np.hstack([words, tags])
+        tags = words if tags is None else np.hstack([words, tags[:, tags.any(axis=0)]])
         model = BestCrossModal(WORD_BITS, steps=0)  # tuned planes would neglect the rare words
     else:
         model = method(bits=LEARNED_BITS if bits is None else bits)

@@ -39,9 +39,8 @@ def write_gallery(
             figures.append(_figure(hit.path, f"{hit.distance} bits{cosine}", "hit"))
         title = query.name if isinstance(query, Path) else query
         parts.append(f"<h2>{escape(title)}</h2>\n<section>{''.join(figures)}</section>\n")
-    write_text(
-        path, "".join(parts).encode("utf-8", "replace").decode()
-    )  # file names need not be UTF-8
+    page = "".join(parts).encode("utf-8", "replace")  # file names need not be UTF-8
+    write_text(path, page.decode())
 
 
 def _figure(path: Path, note: str, kind: str) -> str:

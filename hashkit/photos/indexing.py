@@ -76,10 +76,8 @@ def index_photos(
 
 
 def _choice(old: PhotoIndex | None, method: str | None, bits: int | None) -> dict[str, Any]:
-    if method is not None:
-        one_of(
-            "method", method, [name for name in METHODS if name != "ahah"]
-        )  # it needs whole maps
+    if method is not None:  # AHAH needs whole maps, which an index does not keep
+        one_of("method", method, [name for name in METHODS if name != "ahah"])
     before = old.fitting if old and method in (None, old.fitting["method"]) else {}
     return {
         "method": method or before.get("method"),
@@ -201,10 +199,9 @@ def _encode(
 
 
 def notes_fingerprint(labels: Any, texts: Any) -> str:
-    content = (b"" if labels is None else labels.tobytes()) + (
-        "" if texts is None else "\0".join(texts)
-    ).encode()
-    return digest(content).hex()[:16]
+    of_labels = b"" if labels is None else labels.tobytes()
+    of_texts = b"" if texts is None else "\0".join(texts).encode()
+    return digest(of_labels + of_texts).hex()[:16]
 
 
 def _still_fits(then: dict[str, Any], now: dict[str, Any]) -> bool:

@@ -195,10 +195,8 @@ class Scores:
         return _ratio(sums[:, 0], hits[:, 0] if by_retrieved else self._relevant.clip(max=self._k))
 
     def _tie_aware(self, items: np.ndarray, relevant: np.ndarray, ties: str) -> np.ndarray:
-        harmonic, by_retrieved = (
-            precision.harmonic_numbers(self._k),
-            self.convention.divisor == "retrieved",
-        )
+        harmonic = precision.harmonic_numbers(self._k)
+        by_retrieved = self.convention.divisor == "retrieved"
         return precision.average_precisions(
             items, relevant, self._k, harmonic, TIES[ties], by_retrieved
         )

@@ -24,17 +24,13 @@ def explore(draw: Callable[..., None], **controls: Any) -> None:
         plt.show()
         return
     inputs = {name: _control(name, control) for name, control in controls.items()}
-    picture, message = (
-        widgets.Image(format="png", layout={"max_width": "100%", "align_self": "flex-start"}),
-        widgets.Label(),
-    )
+    picture = widgets.Image(format="png", layout={"max_width": "100%", "align_self": "flex-start"})
+    message = widgets.Label()
 
     def redraw(_: Any = None) -> None:
         try:
-            picture.value, message.value = (
-                render(draw, **{n: w.value for n, w in inputs.items()}),
-                "",
-            )
+            picture.value = render(draw, **{name: w.value for name, w in inputs.items()})
+            message.value = ""
         except ValueError as error:  # such as a query with no known word
             message.value = str(error)
 

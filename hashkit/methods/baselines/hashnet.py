@@ -15,9 +15,8 @@ STAGES = 10
 def balanced_pairwise_loss(g: Tensor, y: Tensor, alpha: float) -> Tensor:
     """Similar pairs weigh their Jaccard over |S_1|, and the others 1 / |S_0|."""
     psi, S = alpha * g @ g.T, label_similarity(y, y)
-    weights = label_similarity(y, y, "jaccard") / S.sum().clamp(min=1) + (1 - S) / (
-        1 - S
-    ).sum().clamp(min=1)
+    similar = label_similarity(y, y, "jaccard") / S.sum().clamp(min=1)
+    weights = similar + (1 - S) / (1 - S).sum().clamp(min=1)
     return (weights * (softplus(psi) - S * psi)).sum()
 
 

@@ -37,13 +37,8 @@ class BestCrossModal(CrossModalMethod):
 
     def project(self, rows: np.ndarray, side: int) -> np.ndarray:
         if side == 0:
-            scores = (
-                kernel(rows, self.image_centre_, self.image_anchors_, self.image_sharpness)
-                @ self.image_weights_
-            )
+            near = kernel(rows, self.image_centre_, self.image_anchors_, self.image_sharpness)
         else:
-            scores = (
-                kernel(rows, self.text_centre_, self.text_anchors_, self.text_sharpness)
-                @ self.text_weights_
-            )
+            near = kernel(rows, self.text_centre_, self.text_anchors_, self.text_sharpness)
+        scores = near @ (self.image_weights_, self.text_weights_)[side]
         return (beliefs(scores) - self.mean_) @ self.projection_
