@@ -17,9 +17,10 @@ from hashkit.methods.itq import ITQ
 from hashkit.methods.networks import dense_head
 
 
-def classification_loss(logits: Tensor, y: Tensor) -> Tensor:
-    """Cross-entropy, with an item's probability shared equally among its labels."""
-    return functional.cross_entropy(logits, y / y.sum(dim=1, keepdim=True).clamp(min=1))
+def classification_loss(logits: Tensor, y: Tensor, smoothing: float = 0.0) -> Tensor:
+    """Cross-entropy. An item's labels share its probability, but for `smoothing` spread on all."""
+    shares = y / y.sum(dim=1, keepdim=True).clamp(min=1)
+    return functional.cross_entropy(logits, shares, label_smoothing=smoothing)
 
 
 class DenseBlock(nn.Module):
@@ -38,17 +39,26 @@ class DRITQH(DeepHash):
     """Fine-tune the last block as a classifier, then run ITQ on its pooled output.
 
     `history_` is the classification loss, and `itq_history_` the quantisation loss.
+
+    Args:
+        smoothing: Label smoothing. 0.1 helped on CIFAR-10, and 0.3 did not with many classes.
     """
 
     epochs: int = 4  # of Adam; the paper runs 150 of SGD
     rate: float = 1e-3
     tail_rate: float = 1e-3
     iterations: int = 50
+    smoothing: float = 0.0
 
     default_tune = "last_block"
 
+    def check_settings(self) -> None:
+        super().check_settings()
+        if self.smoothing >= 1:
+            raise ValueError("smoothing must be below 1, or no trace of the labels is left")
+
     def loss(self, h: Tensor, y: Tensor) -> Tensor:
-        return classification_loss(h, y)
+        return classification_loss(h, y, self.smoothing)
 
     def head(self, width: int) -> nn.Module:
         if self.bits > width:  # said before the fine-tuning, not after it

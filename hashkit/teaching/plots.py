@@ -55,6 +55,14 @@ def bars(values: Any, label: str, chance: float | None = None, ax: Axes | None =
         ax.axvline(chance, color=ORANGE, linestyle=":", linewidth=2)
 
 
+def map_against_bits(ax: Axes, runs: Any, methods: Sequence[str], title: str) -> None:
+    """A line for each method in a table of runs, with bars of one standard deviation."""
+    some, order = runs[runs.method.isin(methods)], {"hue_order": methods, "style_order": methods}
+    style = {"markers": True, "markersize": 7, "errorbar": "sd", "err_style": "bars"}
+    sns.lineplot(some, x="bits", y="map", hue="method", style="method", ax=ax, **order, **style)
+    ax.set(title=title, ylabel="mAP", xticks=some.bits.unique())
+
+
 def picture_grid(rows: int, columns: int) -> np.ndarray:
     """Bare axes, one for each picture."""
     _, axes = plt.subplots(rows, columns, figsize=(1.05 * columns, 1.15 * rows), squeeze=False)

@@ -87,3 +87,13 @@ def test_a_users_class_loads_only_when_they_name_it(blobs, tmp_path):
     with pytest.raises(ValueError, match="method="):
         hk.load_model(tmp_path / "model")
     assert hk.load_model(tmp_path / "model", method=Mine).encode(blobs[0]) == model.encode(blobs[0])
+
+
+def test_dritqhs_smoothed_loss_equals_its_formula(blobs):
+    X, _, ids = blobs
+    logits, y = torch.tensor(X[:2, :4]), torch.tensor([[1.0, 0, 0, 0], [0, 1, 1, 0]])
+    targets = torch.tensor([[0.85, 0.05, 0.05, 0.05], [0.05, 0.45, 0.45, 0.05]])
+    expected = -(targets * logits.log_softmax(dim=1)).sum() / 2
+    assert hk.DRITQH(smoothing=0.2).loss(logits, y).item() == pytest.approx(expected.item())
+    with pytest.raises(ValueError, match="below 1"):
+        hk.DRITQH(smoothing=1.0).fit(X, ids)
