@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
@@ -21,3 +22,10 @@ def choose_device(device: str | None = None) -> str:
         found = [name for name, present in available.items() if present()]
         raise ValueError(f"device {wanted!r} is not available; this machine has {', '.join(found)}")
     return wanted
+
+
+def exact_convolutions(device: str) -> AbstractContextManager:
+    """By default CUDA's convolutions round to 10 bits, and add in an order that varies."""
+    if not device.startswith("cuda"):
+        return nullcontext()
+    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)

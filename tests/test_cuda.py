@@ -45,13 +45,13 @@ def test_a_model_repeats_and_gives_its_codes_on_a_cpu(clipart, name, tune, tmp_p
     assert (on_cpu.signs() != codes.signs()).mean() < 0.002
 
 
-@pytest.mark.parametrize("name", ["dsdh", "ahah"])
-def test_a_resumed_run_equals_an_unbroken_one(clipart, name, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("name", "tune"), [("dsdh", None), ("dsdh", "all"), ("ahah", None)])
+def test_a_resumed_run_equals_an_unbroken_one(clipart, name, tune, tmp_path, monkeypatch):
     def interrupt(model):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(method_class(name), "after_epoch", interrupt)
-        fitted(clipart, name, checkpoint=tmp_path / "checkpoint")
-    resumed = fitted(clipart, name, checkpoint=tmp_path / "checkpoint")
-    assert resumed.method.history_ == fitted(clipart, name).method.history_
+        fitted(clipart, name, tune, checkpoint=tmp_path / "checkpoint")
+    resumed = fitted(clipart, name, tune, checkpoint=tmp_path / "checkpoint")
+    assert resumed.method.history_ == fitted(clipart, name, tune).method.history_

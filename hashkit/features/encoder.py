@@ -10,7 +10,7 @@ import torch
 
 from hashkit.checks import one_of, whole_number
 from hashkit.data.images import Images
-from hashkit.devices import choose_device
+from hashkit.devices import choose_device, exact_convolutions
 from hashkit.digests import file_digests
 from hashkit.features.backbones import CUTS, HANDMADE, Backbone, Tail, timm_config, usable_size
 from hashkit.features.cache import Extract, cached_features, cached_maps, has_maps
@@ -149,11 +149,8 @@ class ImageEncoder:
 
     def _run(self, part: Callable[[torch.Tensor], torch.Tensor], pixels: np.ndarray) -> np.ndarray:
         batch = torch.from_numpy(pixels).to(self.device).permute(0, 3, 1, 2).float()
-        with torch.inference_mode():
-            if not batch.is_cuda:
-                return part(batch).cpu().numpy()
-            with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # true float32
-                return torch.cat([part(some) for some in batch.split(64)]).cpu().numpy()
+        with torch.inference_mode(), exact_convolutions(self.device):
+            return torch.cat([part(some) for some in batch.split(64)]).cpu().numpy()
 
 
 def _some(images: Any) -> Images:

@@ -13,7 +13,7 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from hashkit.devices import choose_device
+from hashkit.devices import choose_device, exact_convolutions
 from hashkit.digests import digest
 from hashkit.methods.base import Model, as_float, chunks
 from hashkit.progress import progress
@@ -70,7 +70,7 @@ class Trained(Model):
         return torch.from_numpy(np.array(rows, order="C")).float().to(self.device_)
 
     def run(self, module: Callable[[Tensor], Tensor], rows: np.ndarray) -> np.ndarray:
-        with torch.inference_mode():
+        with torch.inference_mode(), exact_convolutions(self.device_):
             return module(self.tensor(rows)).cpu().numpy()
 
     def train(
@@ -88,7 +88,7 @@ class Trained(Model):
                 # Each epoch has its own seed, so that a resumed run equals an unbroken one.
                 rng, values = np.random.default_rng([self.seed, epoch]), []
                 parts.train()
-                with seeded(int(rng.integers(2**62))):
+                with seeded(int(rng.integers(2**62))), exact_convolutions(self.device_):
                     for i, rows in enumerate(np.array_split(rng.permutation(n), batches)):
                         done = (epoch + i / batches) / self.epochs
                         for group, rate in zip(optimiser.param_groups, rates, strict=True):
