@@ -12,13 +12,13 @@ from collections import defaultdict
 import nbformat
 from nbval.plugin import IPyNbCell, IPyNbFile
 
-from hashkit.teaching.course import is_lesson
+from hashkit.teaching.course import STORED_OUTPUT_VARIABLES, is_lesson
 
 ABSOLUTE, RELATIVE = 0.025, 0.03
 DECIMAL = re.compile(r"(-?\d+\.\d+(?:e[-+]?\d+)?)")
 SOLUTION = re.compile(r"<details>(?:(?!</details>).)*?```python\n(.*?)```", re.DOTALL)
 
-os.environ["HASHKIT_DEVICE"] = "cpu"  # the stored outputs are a CPU's
+os.environ |= STORED_OUTPUT_VARIABLES
 
 
 class Output(str):

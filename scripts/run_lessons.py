@@ -11,7 +11,7 @@ import nbformat
 from nbclient import NotebookClient
 from PIL import Image
 
-from hashkit.teaching.course import lesson_files
+from hashkit.teaching.course import STORED_OUTPUT_VARIABLES, lesson_files
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
@@ -37,7 +37,7 @@ def run(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    os.environ["HASHKIT_DEVICE"] = "cpu"
+    os.environ |= STORED_OUTPUT_VARIABLES
     for lesson in list(map(Path, sys.argv[1:])) or lesson_files():
         start = time.perf_counter()
         run(lesson)

@@ -8,6 +8,13 @@ from pathlib import Path
 PACKAGE = Path(__file__).parent.parent
 BACKBONES = ("resnet50", "resnet18", "dinov2-small")
 
+# Outputs are stored and compared on a CPU, and without what the hub prints on a first download.
+STORED_OUTPUT_VARIABLES = {
+    "HASHKIT_DEVICE": "cpu",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "HF_HUB_VERBOSITY": "error",
+}
+
 
 def bundled(name: str) -> Path:
     """The notebooks and the results lie inside an installed package, and beside it in a clone."""

@@ -37,6 +37,11 @@ def test_it_passes_with_one_thread_and_avx2_alone(python):
     assert result.returncode == 0, result.stdout[-6000:]
 
 
+def test_it_passes_while_the_weights_are_first_downloaded(python, tmp_path):
+    result = python("-m", "pytest", "--nbval", lesson_files()[0], cwd=ROOT, HF_HOME=str(tmp_path))
+    assert result.returncode == 0, result.stdout[-6000:]
+
+
 def test_it_passes_with_an_empty_cache_and_with_no_hub_after_prefetch(python, tmp_path):
     cache = tmp_path / "stick"
     assert (
