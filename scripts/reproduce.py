@@ -7,15 +7,17 @@ from hashkit.experiments.plan import read_plan
 
 # Rough minutes on two cores for each whole sweep, and for its features if they are not cached.
 MINUTES = {
-    "cifar10": (25, 12),
+    "cifar10": (35, 12),
     "cifar10-dinov2": (4, 16),
-    "cifar10-setting2": (190, 15),
-    "coco3k": (25, 3),
-    "coco3k-ablations": (35, 1),
-    "tiny-imagenet-100": (15, 3),
+    "cifar10-setting2": (60, 15),
+    "coco3k": (30, 3),
+    "coco3k-ablations": (30, 1),
+    "tiny-imagenet-100": (10, 3),
+    "tiny-imagenet-100-pairs": (1, 0),
     "wikipedia": (3, 0),
     "wikipedia-learned": (1, 0),
     "clipart": (12, 2),
+    "clipart-more-seeds": (24, 0),
 }
 
 pending = {}
