@@ -6,10 +6,10 @@ Each group runs in a process of its own. Those with a peer run again with AVX-51
 import importlib
 import json
 import os
-import platform
-import re
 import sys
 from pathlib import Path
+
+from llvmlite.binding import get_host_cpu_name
 
 from benchmarks.measuring import AVX2_ONLY, Row, process
 
@@ -22,7 +22,11 @@ GROUPS = (
     | dict.fromkeys(SCALING, "scaling")
     | dict.fromkeys(ACCURACY, "accuracy")
 )
-HEADER = "| Work | hashkit | Peer | Ratio | Without AVX-512 | Target |\n|---|---|---|---|---|---|\n"
+HEADER = (
+    "| Work | hashkit | Peer | Ratio | Without AVX-512 | Target | Cores |\n"
+    "|---|---|---|---|---|---|---|\n"
+)
+CORES = f"{os.cpu_count()} {get_host_cpu_name()}"
 
 
 def measure(group: str, *arguments: str, **variables: str) -> list[Row]:
@@ -41,30 +45,16 @@ def lines_of(group: str) -> dict[str, str]:
 
     return {
         row.work: f"| {row.work} | {row.ours} | {row.peer} | {times(row.ratio)} "
-        f"| {times(ratios.get(row.work))} | {row.target} |\n"
+        f"| {times(ratios.get(row.work))} | {row.target} | {CORES} |\n"
         for row in rows
     }
 
 
-def machine() -> str:
-    from llvmlite.binding import get_host_cpu_name
-
-    info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.*)", info.read_text("utf-8")) if info.exists() else None
-    name = named[1] if named else platform.processor()
-    return (
-        f"Measured on {name} ({get_host_cpu_name()}), {os.cpu_count()} cores, {platform.system()}."
-    )
-
-
 def rewrite(new: dict[str, str]) -> None:
     before, _, rest = PAGE.read_text("utf-8").partition(HEADER)
-    table, _, after = rest.partition("\nMeasured on")
-    old = {line.split(" | ")[0][2:]: line for line in table.splitlines(keepends=True)}
-    rest_of_page = after.partition("\n")[2]
-    PAGE.write_text(
-        f"{before}{HEADER}{''.join((old | new).values())}\n{machine()}\n{rest_of_page}", "utf-8"
-    )
+    table, _, after = rest.partition("\n\n")
+    old = {line.split(" | ")[0][2:]: f"{line}\n" for line in table.splitlines()}
+    PAGE.write_text(f"{before}{HEADER}{''.join((old | new).values())}\n{after}", "utf-8")
 
 
 if sys.argv[1:2] == ["--child"]:
