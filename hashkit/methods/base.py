@@ -41,7 +41,8 @@ class Model(BaseEstimator):
             name, value = field.name, getattr(self, field.name)
             if field.type is int:
                 whole_number(name, value, low=0 if name in ("seed", *self.may_be_zero) else 1)
-            elif field.type is float and not (isinstance(value, Real) and 0 <= value < np.inf):  # type: ignore[operator]
+            is_float = field.type is float or (field.type == float | None and value is not None)
+            if is_float and not (isinstance(value, Real) and 0 <= value < np.inf):  # type: ignore[operator]
                 raise ValueError(f"{name} must be a number of at least 0, not {value!r}")
 
     def save(self, path: str | Path) -> None:

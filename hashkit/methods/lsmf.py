@@ -29,6 +29,7 @@ FORMS: dict[str, dict[str, Any]] = {
     "tuned": {"anchors": 2000, "scale_similarity": True},
 }
 KERNEL_VALUES = 160_000_000  # a large set gets fewer anchors by default: 0.64 GB a modality
+ALPHA_TIMES_ITEMS = 100  # S has n^2 entries, and would swamp the other terms, which have n rows
 
 
 class Weights(NamedTuple):
@@ -84,13 +85,14 @@ def update_B(image: Factors, text: Factors) -> np.ndarray:
 
 
 def objective(image: Factors, text: Factors, S: Any, B: np.ndarray, w: Weights) -> float:
-    """J, with the two large squares expanded so that neither matrix is formed."""
+    """J, with each square expanded so that no matrix of n rows is formed for it."""
     dot = np.vdot
     product = dot(image.V.T @ image.V, text.V.T @ text.V)
     J = w.alpha * (S.squared_norm - 2 * dot(image.V, S @ text.V) + product)
     for t in (image, text):
         J += w.lam * (t.squared_norm - 2 * dot(t.U, t.XtV) + dot(t.U.T @ t.U, t.V.T @ t.V))
-        J += w.beta * np.square(B - t.V @ t.R).sum() + w.mu * np.square(t.V - t.XW).sum()
+        J += w.beta * (B.size - 2 * dot(t.V.T @ B, t.R) + dot(t.V, t.V))
+        J += w.mu * (dot(t.V, t.V) - 2 * dot(t.V, t.XW) + dot(t.XW, t.XW))
         J += w.gamma * (dot(t.U, t.U) + dot(t.V, t.V) + dot(t.W, t.W))
     return float(J)
 
@@ -115,6 +117,7 @@ class LSMF(CrossModalMethod):
         form: "printed" is the paper's. "tuned" adds kernel features and uses K (S - mean S).
         anchors: RBF anchors, or 0 for none. None, here and in the next, is as `form` says.
         scale_similarity: Whether S is centred and scaled to the range of inner products of codes.
+        alpha: The weight of S. None is 1, or 100 / n where S is scaled.
         image_width: The kernel's bandwidth, as a share of the mean squared distance.
         text_width: Likewise.
         tolerance: Fitting stops once a sweep lowers J by less than this share.
@@ -124,7 +127,7 @@ class LSMF(CrossModalMethod):
     anchors: int | None = None
     scale_similarity: bool | None = None
     lam: float = 1.0
-    alpha: float = 1.0
+    alpha: float | None = None
     beta: float = 1.0
     mu: float = 5.0
     gamma: float = 1.0
@@ -148,9 +151,13 @@ class LSMF(CrossModalMethod):
     def similarity(self, Y: np.ndarray) -> Any:
         return GroupedSimilarity(Y, self.bits if self.setting("scale_similarity") else None)
 
+    def weights(self, items: int) -> Weights:
+        usual = ALPHA_TIMES_ITEMS / items if self.setting("scale_similarity") else 1.0
+        alpha = usual if self.alpha is None else self.alpha
+        return Weights(self.lam, alpha, self.beta, self.mu, self.gamma)
+
     def learn(self, X: np.ndarray, T: np.ndarray, Y: np.ndarray) -> None:
-        rng = np.random.default_rng(self.seed)
-        w = Weights(self.lam, self.alpha, self.beta, self.mu, self.gamma)
+        rng, w = np.random.default_rng(self.seed), self.weights(len(X))
         if count := self.setting("anchors"):
             if self.anchors is None:
                 count = max(200, min(count, KERNEL_VALUES // len(X)))

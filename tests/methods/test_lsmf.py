@@ -66,6 +66,23 @@ def test_each_update_zeroes_its_gradient_of_the_objective_as_written(pairs):
         assert max(written_out()[side][name].grad.abs().max() for name in "UW") < 1e-8
 
 
+def test_the_two_modalities_end_at_one_scale(pairs):
+    # With alpha = 1, the similarity term is content with V_1 c and V_2 / c, and leaves them so.
+    many = [np.tile(part, (10, 1)) for part in pairs]
+
+    def imbalance(**settings):
+        model = hk.LSMF(bits=16, anchors=100, **settings).fit(*many)
+        return abs(np.log(model.project(many[0], 0).std() / model.project(many[1], 1).std()))
+
+    assert imbalance() < np.log(1.5) < imbalance(alpha=1.0)
+
+
+@pytest.mark.parametrize("alpha", [-1, "1", np.nan])
+def test_a_bad_alpha_is_refused(pairs, alpha):
+    with pytest.raises(ValueError, match="alpha must be a number"):
+        hk.LSMF(alpha=alpha).fit(*pairs)
+
+
 def test_the_stopping_rule(pairs):
     assert len(hk.LSMF(bits=8, tolerance=0.1).fit(*pairs).history_) < 10
     assert len(hk.LSMF(bits=8, tolerance=0.0, iterations=12).fit(*pairs).history_) == 12
