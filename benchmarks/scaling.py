@@ -44,7 +44,7 @@ def fit_lsmf(count: int, method: type = hk.LSMF) -> tuple[float, hk.LSMF]:
     X, T = (rng.standard_normal((count, d), np.float32) for d in (500, 1000))
     for side in (X, T):
         side[:, :10] += 5 * Y
-    return timed(method(anchors=857, iterations=20, tolerance=0.0).fit, X, T, Y, repeats=1)
+    return timed(method(anchors=857, iterations=20, tolerance=0.0).fit, X, T, Y, repeats=2)
 
 
 def lsmf() -> Iterator[Row]:
