@@ -1,7 +1,8 @@
 """Sphinx's settings, for scripts/build_site.py."""
 
 project = html_title = "hashkit"
-extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinxcontrib.katex"]
+# MathJax with its fonts, as in JupyterLab. KaTeX's extension would fetch its own from the web.
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx-mathjax-offline"]
 html_theme = "furo"
 html_show_copyright = html_copy_source = False
 html_static_path = ["static"]
@@ -14,8 +15,3 @@ myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 2
 nb_execution_mode = "off"
 nb_render_markdown_format = "myst"
-# KaTeX's style sheet is the one part that its extension would fetch from the web. Drawn as MathML,
-# which browsers lay out themselves, the mathematics needs none.
-katex_css_path = "site.css"
-# Browsers space a norm's bars like a relation, so they are set as text.
-katex_options = r'output: "mathml", macros: {"\\lVert": "\\text{‖}", "\\rVert": "\\text{‖}"},'
