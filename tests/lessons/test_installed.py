@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_lessons_and_papermill_from_an_install(source, python, tmp_path):
     if source == "wheel":
-        pytest.importorskip("build")
+        pytest.importorskip("build.env")  # "build" alone would find a clone's build/ folder
         assert python("-m", "build", "--wheel", "--outdir", tmp_path, ROOT).returncode == 0
     origin = next(tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}")
     installed = python("-m", "pip", "install", "--no-deps", "--target", tmp_path / "site", origin)
