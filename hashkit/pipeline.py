@@ -77,6 +77,7 @@ class Pipeline:
         return self
 
     def encode_images(self, images: Any) -> Codes:
+        """The codes of `data.images`, or of a list of paths or PIL images."""
         encode = self.method.encode_images if self.is_cross_modal else self.method.encode
         return Codes.concatenate([Codes.from_bits(encode(X)) for X in self.method_inputs(images)])
 

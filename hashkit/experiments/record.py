@@ -34,10 +34,12 @@ class Record(dict[str, Any]):
         )
 
     def save(self, path: str | Path) -> None:
+        """Write plain JSON."""
         write_text(path, to_json(self, indent=1) + "\n")
 
     @classmethod
     def load(cls, path: str | Path) -> "Record":
+        """Read what `save` or a sweep wrote."""
         try:
             content = json.loads(Path(path).read_text(encoding="utf-8"))
             version, _ = content["format"], content["settings"]

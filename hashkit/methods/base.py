@@ -131,6 +131,7 @@ class Method(Model):
         )
 
     def encode(self, X: Any) -> Codes:
+        """The codes of features (n, d)."""
         return Codes.from_outputs(self.transform(X))
 
     def transform(self, X: Any) -> np.ndarray:
@@ -157,9 +158,11 @@ class CrossModalMethod(Model):
         return self._fit(self.learn, labels, inputs)
 
     def encode_images(self, X: Any) -> Codes:
+        """The codes of image features, like those given to `fit`."""
         return Codes.from_outputs(self._apply(lambda rows: self.project(rows, 0), X, 0))
 
     def encode_texts(self, T: Any) -> Codes:
+        """The codes of text features (n, v)."""
         return Codes.from_outputs(self._apply(lambda rows: self.project(rows, 1), T, 1))
 
     @property
