@@ -60,20 +60,11 @@ def stage(source: Path) -> None:
     (source / "index.md").write_text("".join(index), encoding="utf-8")
 
 
+# myst-nb writes its working files beside the output, so the site is built elsewhere and copied.
 with tempfile.TemporaryDirectory() as folder:
-    stage(Path(folder))
-    sys.exit(
-        build_main(
-            [
-                "-q",
-                "-W",
-                "-E",
-                "-c",
-                f"{folder}/docs",
-                "-d",
-                f"{folder}/.doctrees",
-                folder,
-                str(ROOT / "site"),
-            ]
-        )
-    )
+    source, built = Path(folder, "source"), Path(folder, "site")
+    stage(source)
+    paths = ["-c", source / "docs", "-d", Path(folder, "doctrees"), source, built]
+    if status := build_main(["-q", "-W", *map(str, paths)]):
+        sys.exit(status)
+    shutil.copytree(built, ROOT / "site", dirs_exist_ok=True)
