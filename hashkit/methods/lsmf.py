@@ -85,15 +85,16 @@ def update_B(image: Factors, text: Factors) -> np.ndarray:
 
 
 def objective(image: Factors, text: Factors, S: Any, B: np.ndarray, w: Weights) -> float:
-    """J, with each square expanded so that no matrix of n rows is formed for it."""
+    """J, with each square expanded so that no difference of large matrices is formed."""
     dot = np.vdot
     product = dot(image.V.T @ image.V, text.V.T @ text.V)
     J = w.alpha * (S.squared_norm - 2 * dot(image.V, S @ text.V) + product)
     for t in (image, text):
+        squared_V = dot(t.V, t.V)
         J += w.lam * (t.squared_norm - 2 * dot(t.U, t.XtV) + dot(t.U.T @ t.U, t.V.T @ t.V))
-        J += w.beta * (B.size - 2 * dot(t.V.T @ B, t.R) + dot(t.V, t.V))
-        J += w.mu * (dot(t.V, t.V) - 2 * dot(t.V, t.XW) + dot(t.XW, t.XW))
-        J += w.gamma * (dot(t.U, t.U) + dot(t.V, t.V) + dot(t.W, t.W))
+        J += w.beta * (B.size - 2 * dot(t.V.T @ B, t.R) + squared_V)
+        J += w.mu * (squared_V - 2 * dot(t.V, t.XW) + dot(t.XW, t.XW))
+        J += w.gamma * (dot(t.U, t.U) + squared_V + dot(t.W, t.W))
     return float(J)
 
 
